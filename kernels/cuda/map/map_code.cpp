@@ -130,8 +130,9 @@ struct Writer {
     const View& view = map.views[node.index];
     std::string sample = view.value == given ? "given[k]" : fmt::format("view{}[k]", node.index);
     if (node.arguments[0] >= 0) {
-      sample = fmt::format("load({} + n{} * gather{})", address(node.index), node.arguments[0],
-                           node.index);
+      const bool by_one = layout.views[node.index].gather == StepKind::one;
+      sample = fmt::format("load({} + n{}{})", address(node.index), node.arguments[0],
+                           by_one ? "" : fmt::format(" * gather{}", node.index));
     }
     if (is_complex(program.values[view.value].dtype)) sample += node.imaginary ? ".im" : ".re";
     return swapped(view.swap_bytes, sample);

@@ -71,16 +71,17 @@ std::vector<MapLayout::Merged> merge_axes(const Probes& probes, const Map& map, 
 
 int lowest_bit(std::int64_t bits) { return static_cast<int>(bits & -bits); }
 
-StepKind step_kind(const Probes& probes, std::size_t view, MapLayout::Merged axis) {
-  const std::int64_t step = probes[0].step(view, axis);
-  if (step != probes[1].step(view, axis)) return StepKind::other;
+/// Of a step that the two probes found.
+StepKind step_kind(std::int64_t step, std::int64_t again) {
+  if (step != again) return StepKind::other;
   return step == 0 ? StepKind::zero : step == 1 ? StepKind::one : StepKind::other;
 }
 
 ViewLayout view_layout(const Probes& probes, std::size_t view, const MapLayout& map, bool rows) {
-  ViewLayout layout{.dense = !rows};
+  ViewLayout layout{.gather = step_kind(probes[0].views[view].gather, probes[1].views[view].gather),
+                    .dense = !rows};
   for (const MapLayout::Merged axis : map.axes) {
-    layout.steps.push_back(step_kind(probes, view, axis));
+    layout.steps.push_back(step_kind(probes[0].step(view, axis), probes[1].step(view, axis)));
   }
   std::int64_t offsets = kWidestRun;
   std::int64_t row_steps = map.unbroken;

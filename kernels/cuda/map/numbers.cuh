@@ -49,11 +49,28 @@ __device__ __forceinline__ T not_a_number() {
   return T(bit_cast<float>(0x7fc00000));
 }
 
+/// convert() as one instruction. From float64, or to 64 bits, that would not turn NaN into 0.
+template <typename To>
+__device__ __forceinline__ To quick_convert([[maybe_unused]] float value) {
+  int32 word = 0;
+#ifdef __CUDA_ARCH__
+  if constexpr (kSame<To, int8>) asm("cvt.rni.s8.f32 %0, %1;" : "=r"(word) : "f"(value));
+  if constexpr (kSame<To, uint8>) asm("cvt.rni.u8.f32 %0, %1;" : "=r"(word) : "f"(value));
+  if constexpr (kSame<To, int16>) asm("cvt.rni.s16.f32 %0, %1;" : "=r"(word) : "f"(value));
+  if constexpr (kSame<To, uint16>) asm("cvt.rni.u16.f32 %0, %1;" : "=r"(word) : "f"(value));
+  if constexpr (kSame<To, int32>) asm("cvt.rni.s32.f32 %0, %1;" : "=r"(word) : "f"(value));
+  if constexpr (kSame<To, uint32>) asm("cvt.rni.u32.f32 %0, %1;" : "=r"(word) : "f"(value));
+#endif
+  return To(word);
+}
+
 /// To an integer: rounds half to even, saturates, and turns NaN into 0.
 template <typename To, typename From>
 __device__ __forceinline__ To convert(From value) {
   if constexpr (kFloating<To>) {
     return To(value);
+  } else if constexpr (kSame<From, float> && sizeof(To) <= 4) {
+    return quick_convert<To>(value);
   } else if constexpr (kFloating<From>) {
     const From rounded = rint(value);
     if (value != value) return 0;
