@@ -156,6 +156,14 @@ bool Connections::is_backed_up() const {
                              [](auto& open) { return !is_ready(open.second.copy, POLLOUT); });
 }
 
+void Connections::join_writes(bool join) {
+  for (auto& [descriptor, connection] : open_) {
+    if (!connection.confirmed || std::exchange(connection.joins_writes, join) == join) continue;
+    const int at_once = join ? 0 : 1;  // A connection that is not tcp refuses it.
+    setsockopt(connection.copy.get(), IPPROTO_TCP, TCP_NODELAY, &at_once, sizeof at_once);
+  }
+}
+
 // libzmq keeps the parts of an unfinished message out of our sight, however many there are. The
 // kernel's count of a connection's bytes shows them, and ending the connection frees them.
 void Connections::cut_endless_messages(bool drained) {

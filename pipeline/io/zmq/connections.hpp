@@ -29,6 +29,10 @@ class Connections {
   bool empty() const { return open_.empty() && breaks_.empty(); }
   /// Whether the system has no room for more on some connection.
   bool is_backed_up() const;
+  /// Lets the system join short writes into whole tcp segments. libzmq writes 8 KiB at a time and
+  /// has each sent at once, which is right for latency but costs its thread a third of its time.
+  /// Turning this off sends what was held back.
+  void join_writes(bool join);
 
   /// Ends each connection that has sent too much since its last whole message. `drained` says that
   /// no whole message is waiting.
@@ -46,6 +50,7 @@ class Connections {
     bool confirmed = false;             ///< The copy was made before libzmq closed its own.
     std::uint64_t accounted_bytes = 0;  ///< What had arrived when it last gave a whole message.
     bool gave_message = false;
+    bool joins_writes = false;
   };
   struct Break {
     Clock::time_point abandoned_at;  ///< Unless libzmq shows by then that it is trying again.

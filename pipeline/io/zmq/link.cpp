@@ -26,6 +26,19 @@ std::string describe(std::string type, const std::vector<Endpoint>& endpoints) {
   return type;
 }
 
+/// An endpoint's own share of the I/O threads, as a mask. Left to itself, libzmq often gives one
+/// thread several connections that arrive together, while others stay idle.
+std::uint64_t threads_of(const Endpoint& endpoint, const LinkSettings& settings) {
+  const auto& all = settings.endpoints;
+  const auto index = std::ranges::find(all, endpoint.address, &Endpoint::address) - all.begin();
+  std::uint64_t mask = 0;
+  for (auto thread = index % settings.io_threads; thread < settings.io_threads;
+       thread += std::ssize(all)) {
+    mask |= std::uint64_t{1} << thread;
+  }
+  return mask;
+}
+
 bool is_on_network(const std::string& address) {
   return address.starts_with("tcp://") && !address.starts_with("tcp://127.") &&
          !address.starts_with("tcp://[::1]") && !address.starts_with("tcp://lo:");
@@ -92,6 +105,7 @@ void Link::secure() {
 void Link::attach(const Endpoint& endpoint) {
   const std::string& address = endpoint.address;
   socket_.set(ZMQ_IPV6, address.starts_with("tcp://[") ? 1 : 0);
+  socket_.set(ZMQ_AFFINITY, static_cast<std::int64_t>(threads_of(endpoint, hub_->settings)));
   if (!endpoint.bind) {
     check(zmq_connect(socket_.get(), address.c_str()), "connect to " + address);
     return;

@@ -113,6 +113,9 @@ void Outlet::flush() {
     }
   }
   std::erase_if(queues_, [](const auto& entry) { return entry.second.parcels.empty(); });
+  // Only while every receiver is waiting anyway: a router's other clients are not.
+  link_.connections().join_writes(!queues_.empty() &&
+                                  (settings_.kind != Kind::reply || peers() == 1));
   link_.pass_on_news();
 }
 
