@@ -12,6 +12,7 @@ pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 set_target_properties(PkgConfig::zmq PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES ${zmq_INCLUDEDIR} INTERFACE_COMPILE_OPTIONS "")
 pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(tcmalloc REQUIRED IMPORTED_TARGET libtcmalloc_minimal)
 if(DAQPIPE_MPI)
   find_package(MPI COMPONENTS C)
 endif()

@@ -2,7 +2,7 @@
 # the folders are fixed because the daemon looks for its CUDA module in ../lib.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS daqpipe DESTINATION bin)
+install(TARGETS daqpipe daqpipe_zmq_peer DESTINATION bin)
 if(TARGET daqpipe-mpi)
   install(TARGETS daqpipe-mpi DESTINATION bin)
 endif()

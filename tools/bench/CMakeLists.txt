@@ -2,6 +2,11 @@ daqpipe_library(bench
   PUBLIC daqpipe_daemon daqpipe_cpu daqpipe_client_core
   PRIVATE PkgConfig::zmq nlohmann_json::nlohmann_json)
 
+# A program of its own, because with daqpipe's allocator a bare relay of large frames is slower.
+add_executable(daqpipe_zmq_peer peers/zmq_peer.cpp)
+target_include_directories(daqpipe_zmq_peer PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(daqpipe_zmq_peer PRIVATE PkgConfig::zmq Threads::Threads)
+
 # A program of its own, because daqpipe itself must start where there is no CUDA.
 if(TARGET daqpipe_cuda)
   add_executable(daqpipe_cuda_peer peers/cuda_peer.cu)

@@ -80,6 +80,10 @@ Scratch::~Scratch() {
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
+std::string program_beside(const std::string& name) {
+  return std::filesystem::path(own_program()).replace_filename(name);
+}
+
 std::string free_endpoint() {
   zmq::context_t context;
   zmq::socket_t probe(context, zmq::socket_type::pull);

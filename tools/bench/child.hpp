@@ -38,6 +38,8 @@ struct Scratch {
 };
 
 std::string own_program();
+/// The path of another program in the same folder.
+std::string program_beside(const std::string& name);
 /// An endpoint on loopback that nothing has bound.
 std::string free_endpoint();
 

@@ -37,7 +37,7 @@ void time_small_frames(Session& session, bool echo) {
   const Work work{"chain", 8, 2048};
   const std::string endpoint = free_endpoint();
   const auto server = echo ? std::make_unique<Child>(std::vector<std::string>{
-                                 own_program(), "bench", "--serve", "echo", endpoint})
+                                 program_beside("daqpipe_zmq_peer"), "echo", endpoint})
                            : start_router(session, work, endpoint);
   Link link(zmq::socket_type::req, endpoint, 1);
   const auto [seconds, result] = round_trips(link, work, session.scaled(5000));

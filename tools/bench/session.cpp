@@ -1,7 +1,6 @@
 #include "tools/bench/session.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <future>
 
@@ -38,8 +37,7 @@ void Session::run_peer(const std::string& level, std::vector<std::string> comman
 }
 
 void Session::run_cuda_peer(const std::string& level, const std::vector<Work>& works) {
-  run_peer(level, {std::filesystem::path(own_program()).replace_filename("daqpipe_cuda_peer")},
-           works);
+  run_peer(level, {program_beside("daqpipe_cuda_peer")}, works);
 }
 
 void Session::run_python_peer(const std::string& level, const std::string& script,

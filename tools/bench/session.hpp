@@ -64,8 +64,4 @@ void bench_requests(Session& session);
 void bench_memory(Session& session);
 void bench_cpu(Session& session);
 
-/// The bare libzmq peers, until killed: a relay from each endpoint to the next, and an echo.
-void serve_relay(const std::vector<std::string>& endpoints);
-void serve_echo(const std::string& endpoint);
-
 }  // namespace daqpipe::bench

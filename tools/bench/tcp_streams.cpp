@@ -31,7 +31,7 @@ void time_contenders(Session& session, const Work& work, int connections, std::i
     return session.start_daemon(session.write_config(work, at.source(), at.sink()));
   });
   contend("bare relay", frames, [](const Endpoints& at) {
-    return std::make_unique<Child>(at.after({own_program(), "bench", "--serve", "relay"}));
+    return std::make_unique<Child>(at.after({program_beside("daqpipe_zmq_peer"), "relay"}));
   });
   if (!session.on_gpu() || session.peers.empty()) return;
   for (const std::string style : {"plain", "tuned"}) {

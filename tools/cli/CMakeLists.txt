@@ -8,6 +8,13 @@ list(REMOVE_ITEM sources main.cpp command.cpp)
 add_executable(daqpipe ${sources})
 target_link_libraries(daqpipe PRIVATE daqpipe_command_line daqpipe_bench daqpipe_soak
   daqpipe_client_core PkgConfig::httplib PkgConfig::zmq nlohmann_json::nlohmann_json)
+# Frames are allocated on one thread and freed on another, and glibc's lock then halves the rate of
+# small ones. A sanitizer brings its own allocator. daqpipe-mpi keeps glibc's, since tcmalloc also
+# replaces munmap, which MPI watches to know that registered memory has gone.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_link_libraries(daqpipe PRIVATE PkgConfig::tcmalloc)
+endif()
+add_dependencies(daqpipe daqpipe_zmq_peer)
 # These run once, and their libraries' templates take three times as long to optimise as to compile.
 set_source_files_properties(main.cpp ctl.cpp json_schema.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(TARGET daqpipe_cuda)

@@ -33,16 +33,8 @@ std::string processor() {
   return "unnamed processor";
 }
 
-int serve(const std::string& server, const std::vector<std::string>& endpoints) {
-  if (server == "echo" && endpoints.size() == 1) bench::serve_echo(endpoints[0]);
-  if (server == "relay" && !endpoints.empty() && endpoints.size() % 2 == 0)
-    bench::serve_relay(endpoints);
-  fail("--serve takes `echo ENDPOINT` or `relay IN OUT [IN OUT ...]`");
-}
-
 int run_bench(const Flags& flags) {
   std::vector<std::string> chosen = flags.texts("parts");
-  if (flags.has("--serve")) return serve(flags.text("--serve"), chosen);
   const std::vector<std::string> names = part_names();
   for (const std::string& name : chosen) {
     if (std::ranges::count(names, name) == 0)
@@ -90,9 +82,7 @@ const RegisterCommand kBench({
                "Also run the CuPy, PyTorch, SciPy and GNU Radio peers in this folder"},
               {"--python", "PROGRAM", "The Python for the peers (python3)"},
               {"--set", "KEY=VALUE", "Change the config of the daemons that it starts", true},
-              {"--quick", "", "Tiny sizes, only to see that everything runs"},
-              {"--serve", "SERVER",
-               "Be a bare libzmq `relay` or `echo`; the benchmark starts these itself"}},
+              {"--quick", "", "Tiny sizes, only to see that everything runs"}},
     .examples = "  daqpipe bench device host\n  daqpipe bench --peers tools/bench/peers --json "
                 "results.json",
     .run = run_bench,

@@ -1,6 +1,5 @@
 // The only file that sees CLI11, which is slow to compile.
 
-#include <malloc.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -12,19 +11,11 @@
 #include "kernels/array/fail.hpp"
 #include "pipeline/config/names.hpp"
 #include "pipeline/daemon/failure.hpp"
+#include "pipeline/sockets/keep_freed_memory.hpp"
 #include "tools/cli/command.hpp"
 
 namespace daqpipe::cli {
 namespace {
-
-/// By default glibc maps each large message afresh, and its page faults halve the rate. One arena
-/// that keeps what is freed avoids them; the three settings help only together.
-void keep_freed_memory() {
-  constexpr int kKeptBytes = 1 << 30;
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, kKeptBytes);
-  mallopt(M_ARENA_MAX, 1);
-}
 
 void start_logging() {
   spdlog::set_default_logger(spdlog::stderr_color_mt("daqpipe"));
@@ -104,7 +95,7 @@ int run_program(int argc, char** argv) {
 }  // namespace daqpipe::cli
 
 int main(int argc, char** argv) {
-  daqpipe::cli::keep_freed_memory();
+  daqpipe::sockets::keep_freed_memory();
   daqpipe::cli::start_logging();
   return daqpipe::cli::run_program(argc, argv);
 }

@@ -17,8 +17,8 @@ enum class StepKind { zero, one, other };
 struct ViewLayout {
   std::vector<StepKind> steps;  ///< For each merged axis.
   StepKind gather = StepKind::zero;
-  bool dense = false;           ///< It moves as the output's flat index does.
-  int aligned = 1;  ///< A run of this many outputs reads samples that lie together, aligned.
+  bool dense = false;  ///< It moves as the output's flat index does.
+  int aligned = 1;     ///< A run of this many outputs reads samples that lie together, aligned.
 };
 
 struct MapLayout {
