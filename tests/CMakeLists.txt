@@ -6,6 +6,7 @@ if(TARGET daqpipe_cuda)
   add_subdirectory(kernels/cuda)
 endif()
 daqpipe_test(ring pipeline/io/ring daqpipe_io_ring daqpipe_client_core)
+daqpipe_test(zmq pipeline/io/zmq daqpipe_io_zmq)
 
 daqpipe_test(lowering stages/lowering daqpipe_stages)
 add_executable(stage_runner stages/stage_runner.cpp)

@@ -9,6 +9,12 @@
 #include "kernels/array/fail.hpp"
 
 namespace daqpipe {
+namespace {
+
+/// Larger slots waste at most an eighth.
+constexpr std::size_t kLarge = std::size_t{2} << 20;
+
+}  // namespace
 
 struct SlotPool::Slot {
   Slot(std::size_t bytes, const PinMemory& pinner) : size(bytes) {
@@ -33,9 +39,8 @@ SlotPool::SlotPool(std::size_t capacity, std::size_t lending_cap, PinMemory pin)
 SlotPool::~SlotPool() = default;
 
 std::size_t SlotPool::slot_size(std::size_t bytes) {
-  // Few enough sizes that slots are used again; large ones waste at most an eighth.
+  // Few enough sizes that slots are used again.
   constexpr std::size_t kSmallest = std::size_t{64} << 10;
-  constexpr std::size_t kLarge = std::size_t{2} << 20;
   if (bytes <= kLarge) return std::bit_ceil(std::max(bytes, kSmallest));
   const std::size_t step = std::bit_floor(bytes) / 8;
   return (bytes + step - 1) / step * step;
@@ -75,8 +80,10 @@ Buffer SlotPool::lend(const Buffer& leased) {
   constexpr std::size_t kAlwaysCopied = std::size_t{16} << 10;
   if (leased.size > kAlwaysCopied) {
     Slot& slot = *static_cast<Slot*>(leased.owner.get());
+    // A copy of a large result would save little memory, and a few busy connections hold this much.
+    const std::size_t caps = leased.size > kLarge ? 4 : 1;
     const std::lock_guard lock(mutex_);
-    if (!slot.lent && lent_ < lending_cap_) {
+    if (!slot.lent && lent_ / caps < lending_cap_) {
       slot.lent = true;
       lent_ += slot.size;
     }

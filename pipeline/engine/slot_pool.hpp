@@ -20,7 +20,8 @@ class SlotPool : public std::enable_shared_from_this<SlotPool> {
   /// The slot returns when the last copy of the buffer has gone. Throws OutOfMemory.
   Buffer lease(std::size_t bytes);
   /// Part of a leased buffer, for sinks to keep as long as they like: the same memory while less
-  /// than the cap is out on loan, else a copy. So a stalled sink never holds a slot that is needed.
+  /// than the cap (for a large part, four times that) is out on loan, else a copy. So a stalled
+  /// sink never holds a slot that is needed.
   Buffer lend(const Buffer& leased);
 
   std::size_t held_bytes() const;
