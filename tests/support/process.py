@@ -142,7 +142,7 @@ class Daqpipe:
     def __init__(self, folder, wrapped=True):
         self.folder = folder
         wrapper = os.environ.get("DAQPIPE_TEST_WRAPPER", "") if wrapped else ""
-        self._command = [*shlex.split(wrapper), binary()]
+        self._wrapper = shlex.split(wrapper)
         self._numbers = itertools.count()
         self._processes = []
 
@@ -184,7 +184,9 @@ class Daqpipe:
 
     def _launch(self, kind, args, **options):
         stem = self.folder / f"daqpipe{next(self._numbers)}"
-        self._processes.append(kind([*self._command, *args], stem, **options))
+        # compute-sanitizer hides the exit status of a program that makes no CUDA call.
+        wrapper = [] if args and args[0] in ("ctl", "send", "recv") else self._wrapper
+        self._processes.append(kind([*wrapper, binary(), *args], stem, **options))
         return self._processes[-1]
 
 

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <utility>
 #include <zmq.hpp>
 
@@ -87,8 +89,14 @@ std::string program_beside(const std::string& name) {
 std::string free_endpoint() {
   zmq::context_t context;
   zmq::socket_t probe(context, zmq::socket_type::pull);
-  probe.bind("tcp://127.0.0.1:*");
-  return probe.get(zmq::sockopt::last_endpoint);
+  // Below the ports that the system hands out, which anyone might get before the server binds.
+  constexpr unsigned kFirst = 12000, kCount = 20000;
+  static std::atomic<unsigned> next = std::random_device()() % kCount;
+  for (unsigned tried = 0; tried < kCount; ++tried) {
+    std::string endpoint = fmt::format("tcp://127.0.0.1:{}", kFirst + next++ % kCount);
+    if (zmq_bind(probe.handle(), endpoint.c_str()) == 0) return endpoint;
+  }
+  fail<Error>("cannot find a free port: {}", zmq_strerror(errno));
 }
 
 }  // namespace daqpipe::bench
