@@ -6,7 +6,8 @@
 
 namespace daqpipe::cuda {
 
-inline constexpr int kRunSpan = 4096;  ///< The samples of a row that one warp takes.
+inline constexpr int kRecallTile = 8;  ///< The consecutive results that one block interpolates.
+inline constexpr int kRunPiece = 512;  ///< The samples that a warp puts in order at once.
 inline constexpr int kRunScanThreads = 1024;
 
 /// The layouts that the Runs op gives its list and its levels.
@@ -31,6 +32,7 @@ struct RunsArguments {
   void* spans;   ///< Two Stretches for each: what precedes it in its group, and its own.
   void* groups;  ///< A Stretch for each kWarps spans: its own, and after the scan what precedes it.
   int64 rows, length;
+  int64 span_length;  ///< The samples of a row that one warp takes.
   int64 spans_in_row, group_count;
   int64 room;  ///< The runs that the list can hold.
 };
@@ -46,7 +48,7 @@ struct RecallArguments {
   const void* pulse;
   int64 pulse_size;
   double reach;
-  int64 row_groups, tiles;  ///< Of a frame; a tile is kWarp results.
+  int64 row_groups, tiles;  ///< Of a frame; a block takes one of each.
 };
 
 }  // namespace daqpipe::cuda

@@ -14,13 +14,17 @@ class RecallPass final : public GeneratedPass {
       : GeneratedPass(job, recall.pulse < 0 ? "recall kernel" : "interpolating recall kernel"),
         recall_(recall),
         rows_(count_of(Shape(input().shape.begin(), input().shape.end() - 1))),
-        row_groups_(std::max<std::int64_t>(divide_up(rows_, kMostSharingRows), 1)) {
-    generate("recall.cuh",
-             recall.pulse < 0
-                 ? "RecallKernels<Input>"
-                 : fmt::format("InterpolationKernels<Input, {}>",
-                               std::max<std::int64_t>(divide_up(rows_, row_groups_), 1)),
-             {{"read_places"}, {"remember"}});
+        row_groups_(std::max<std::int64_t>(divide_up(rows_, kMostWarpRows * kWarps), 1)) {
+    if (recall.pulse < 0) {
+      generate("recall.cuh", "RecallKernels<Input>", {{"read_places"}, {"remember"}});
+      return;
+    }
+    const std::int64_t block_rows = std::max<std::int64_t>(divide_up(rows_, row_groups_), 1);
+    const auto warps = static_cast<int>(divide_up(block_rows, kMostWarpRows));
+    generate(
+        "recall.cuh",
+        fmt::format("InterpolationKernels<Input, {}, {}>", divide_up(block_rows, warps), warps),
+        {{"read_places", warps * kWarp}, {"remember"}});
   }
 
   void enqueue(const Frame& frame) override {
@@ -40,16 +44,16 @@ class RecallPass final : public GeneratedPass {
       a.pulse_size = count_of(program_.values[recall_.pulse], frame.integers);
       a.reach = recall_.reach;
       a.row_groups = row_groups_;
-      a.tiles = divide_up(a.width, kWarp);
-      blocks = divide_up(a.frames * a.row_groups * a.tiles, kWarps);
+      a.tiles = divide_up(a.width, kRecallTile);
+      blocks = a.frames * a.row_groups * a.tiles;
     }
     launch(0, frame, blocks, a);
     launch(1, frame, copying_blocks(rows_ * std::min(a.length, a.capacity)), a);
   }
 
  private:
-  /// A thread keeps a sum for each of the rows that share its weights.
-  static constexpr std::int64_t kMostSharingRows = 16;
+  /// A thread keeps a sum for each result of a tile in each of its rows.
+  static constexpr std::int64_t kMostWarpRows = 8;
 
   static std::int64_t copying_blocks(std::int64_t samples) {
     return divide_up(samples, kThreads * kCarryItems);

@@ -45,79 +45,143 @@ struct RecallKernels {
   }
 };
 
-/// A warp makes kWarp consecutive results in each of Rows rows, which share every weight. A team of
-/// about 1 / bandwidth lanes shares each result's samples, so that the warp's loads lie together.
-template <typename Input, int Rows>
+/// A block makes kRecallTile consecutive results, which read nearly the same samples. Each of its
+/// Warps takes Rows rows, with its lanes along the samples. So a weight serves all of the block's
+/// rows, and a sample all of its results.
+template <typename Input, int Rows, int Warps>
 struct InterpolationKernels : RecallKernels<Input> {
   using Arguments = RecallArguments;
   using T = typename Input::Out;
+  using Sums = T[Rows][kRecallTile];
 
-  /// Adds every `team`-th sample that a place reaches, from the `member`-th on.
-  static __device__ __forceinline__ void add_samples(const Input& input, const Arguments& a,
-                                                     const double* place, int64 row, int member,
-                                                     int team, T (&sums)[Rows]) {
+  static constexpr int kChunk = Warps * kWarp;  ///< The samples whose weights are held at once.
+
+  /// The pulse of one result.
+  struct Reach {
+    int64 first, end;
+    /// Distances count from a sample near the middle, so that rounding is least where weights are
+    /// most.
+    int64 middle;
+    T rest, scale, bandwidth;
+
+    __device__ __forceinline__ T weight_of(const Arguments& a, int64 at) const {
+      const T* pulse = static_cast<const T*>(a.pulse);
+      const T index = fabs(T(at - middle) - rest) * scale;
+      const int below = int(fmin(index, T(a.pulse_size - 2)));
+      const T low = load(pulse + below), high = load(pulse + below + 1);
+      const T gain = either((at >= first) & (at < end), bandwidth, T(0));
+      return gain * (low + (index - T(below)) * (high - low));
+    }
+  };
+
+  static __device__ Reach reach_of(const Arguments& a, const double* place) {
     const double position = place[0], bandwidth = place[1], half = a.reach / bandwidth;
     const double first = greater(floor(position - half) + 1, double(-a.capacity));
     const double end = lesser(ceil(position + half), double(a.length));
-    if (!(bandwidth > 0 && first < end)) return;
-    // Distances count from a sample near the middle, so that rounding is least where weights are
-    // most.
+    if (!(bandwidth > 0 && first < end)) return {a.length, -a.capacity, 0, 0, 0, 0};
     const auto middle = int64(position);
-    const T rest = T(position - double(middle));
-    const T scale = T(bandwidth * double(a.pulse_size - 1) / a.reach);
-    const T* pulse = static_cast<const T*>(a.pulse);
-    const auto weight_of = [&](int64 at) {
-      const T index = fabs(T(at - middle) - rest) * scale;
-      const int below = int(lesser(index, T(a.pulse_size - 2)));
-      const T low = load(pulse + below);
-      return T(bandwidth) * (low + (index - T(below)) * (load(pulse + below + 1) - low));
-    };
-    int64 at = int64(first) + member;
-#pragma unroll 1
-    for (; at < lesser<int64>(int64(end), 0); at += team) {
-      const T weight = weight_of(at);
-      const T* samples = RecallKernels<Input>::remembered(a, row, at);
+    return {int64(first),
+            int64(end),
+            middle,
+            T(position - double(middle)),
+            T(bandwidth * double(a.pulse_size - 1) / a.reach),
+            T(bandwidth)};
+  }
+
+  static __device__ __forceinline__ void fetch_column(const Input& input, const Arguments& a,
+                                                      int64 row, int64 at, T (&samples)[Rows]) {
+    if (at < 0) {
+      const T* kept = RecallKernels<Input>::remembered(a, row, at);
 #pragma unroll
-      for (int r = 0; r < Rows; ++r) sums[r] += weight * samples[r * a.capacity];
-    }
-#pragma unroll 1
-    for (; at < int64(end); at += team) {
-      const T weight = weight_of(at);
+      for (int r = 0; r < Rows; ++r) samples[r] = kept[r * a.capacity];
+    } else {
 #pragma unroll
-      for (int r = 0; r < Rows; ++r) sums[r] += weight * evaluate(input, (row + r) * a.length + at);
+      for (int r = 0; r < Rows; ++r) samples[r] = evaluate(input, (row + r) * a.length + at);
     }
   }
 
-  static __device__ void read_places(const Input& input, const Arguments& a) {
-    const int64 warp = thread_index() / kWarp;
-    const int64 frame = warp / a.tiles / a.row_groups;
-    if (frame >= a.frames) return;
-    // The last group of rows may overlap the one before it, and leaves those rows to that.
-    const int64 own_row = warp / a.tiles % a.row_groups * Rows;
-    const int64 row = lesser<int64>(own_row, a.rows - Rows);
-    const int64 first = warp % a.tiles * kWarp;
-    const int count = int(lesser<int64>(kWarp, a.width - first));
-    const double* places = a.places + 2 * (frame * a.width + first);
-    T* out = static_cast<T*>(a.out) + (frame * a.rows + row) * a.width + first;
+  /// `weights` are those of the samples from `first` on.
+  static __device__ __forceinline__ void add_chunk(const Input& input, const Arguments& a,
+                                                   const T (&weights)[kRecallTile][kChunk],
+                                                   int64 row, int64 first, int count, Sums& sums) {
+    int i = lane_index();
+    T next[Rows];
+    if (i < count) fetch_column(input, a, row, first + i, next);
+#pragma unroll 1
+    for (; i < count; i += kWarp) {
+      T samples[Rows];
+#pragma unroll
+      for (int r = 0; r < Rows; ++r) samples[r] = next[r];
+      if (i + kWarp < count) fetch_column(input, a, row, first + i + kWarp, next);
+#pragma unroll
+      for (int m = 0; m < kRecallTile; ++m) {
+        const T weight = weights[m][i];
+        if (weight == 0) continue;  // So that a NaN goes no further than the pulse.
+#pragma unroll
+        for (int r = 0; r < Rows; ++r) sums[r][m] += weight * samples[r];
+      }
+    }
+  }
 
-    const int lane = lane_index();
-    const auto bandwidth = float(places[2 * lesser(lane, count - 1) + 1]);
-    int team = 1;
-    while (team < kWarp && __any_sync(kAllLanes, bandwidth * float(2 * team) <= 1)) team *= 2;
-#pragma unroll 1
-    for (int done = 0; done < count; done += kWarp / team) {
-      const int m = done + lane / team, member = lane % team;
-      T sums[Rows] = {};
-      if (m < count) add_samples(input, a, places + 2 * m, row, member, team, sums);
-#pragma unroll 1
-      for (int mask = 1; mask < team; mask *= 2) {
+  /// For a whole warp: the total of sums[lane * kRecallTile / kWarp].
+  static __device__ __forceinline__ T total_of(T (&sums)[kRecallTile]) {
 #pragma unroll
-        for (int r = 0; r < Rows; ++r) sums[r] += shuffle_xor(sums[r], mask);
-      }
+    for (int mask = kWarp / 2; mask > 0; mask /= 2) {
+      const int half = mask * kRecallTile / kWarp;
+      const bool upper = (lane_index() & mask) != 0;
+      if (half == 0) sums[0] += shuffle_xor(sums[0], mask);
 #pragma unroll
-      for (int r = 0; r < Rows; ++r) {
-        if (m < count && member == 0 && row + r >= own_row) out[r * a.width + m] = sums[r];
+      for (int m = 0; m < half; ++m) {
+        const T low = sums[m], high = sums[m + half];
+        sums[m] = (upper ? high : low) + shuffle_xor(upper ? low : high, mask);
       }
+    }
+    return sums[0];
+  }
+
+  static __device__ void read_places(const Input& input, const Arguments& a) {
+    __shared__ Reach reaches[kRecallTile];
+    __shared__ T weights[kRecallTile][kChunk];
+    const int64 frame = blockIdx.x / a.tiles / a.row_groups;
+    const int64 column = blockIdx.x % a.tiles * kRecallTile;
+    // A warp's rows may overlap those of the one before it, and it leaves those rows to that.
+    const int64 own_row =
+        (blockIdx.x / a.tiles % a.row_groups * Warps + threadIdx.x / kWarp) * Rows;
+    const int64 row = lesser<int64>(own_row, a.rows - Rows);
+    if (threadIdx.x < kRecallTile) {
+      const int64 place = frame * a.width + lesser<int64>(column + threadIdx.x, a.width - 1);
+      reaches[threadIdx.x] = reach_of(a, a.places + 2 * place);
+    }
+    __syncthreads();
+    int64 first = a.length, end = -a.capacity;
+#pragma unroll
+    for (const Reach& reach : reaches) {
+      first = lesser(first, reach.first);
+      end = greater(end, reach.end);
+    }
+
+    Sums sums = {};
+#pragma unroll 1
+    for (; first < end; first += kChunk) {
+      const int count = int(lesser<int64>(kChunk, end - first));
+      if (int(threadIdx.x) < count) {
+#pragma unroll 4
+        for (int m = 0; m < kRecallTile; ++m)
+          weights[m][threadIdx.x] = reaches[m].weight_of(a, first + threadIdx.x);
+      }
+      __syncthreads();
+      add_chunk(input, a, weights, row, first, count, sums);
+      __syncthreads();
+    }
+
+    constexpr int kLanes = kWarp / kRecallTile;
+    const int64 own = column + lane_index() / kLanes;
+    T* out = static_cast<T*>(a.out) + (frame * a.rows + row) * a.width + own;
+#pragma unroll
+    for (int r = 0; r < Rows; ++r) {
+      const T total = total_of(sums[r]);
+      if (own < a.width && lane_index() % kLanes == 0 && row + r >= own_row)
+        out[r * a.width] = total;
     }
   }
 };

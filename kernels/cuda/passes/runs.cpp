@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/cuda/passes/event_arguments.cuh"
 #include "kernels/cuda/passes/passes.hpp"
 
@@ -39,9 +41,14 @@ class RunsPass final : public GeneratedPass {
 
   RunsArguments arrange(Integers integers) const {
     const AxisSplit in = split_value(input(), -1, integers);
-    const std::int64_t spans = divide_up(in.length, kRunSpan);
+    // Few samples are spread over more warps, as each takes its pieces one after another.
+    constexpr std::int64_t kMostPieces = 8;
+    const std::int64_t pieces = in.outer * in.length / kRunPiece / (full_load() / kWarp);
+    const std::int64_t span = kRunPiece * std::clamp<std::int64_t>(pieces, 1, kMostPieces);
+    const std::int64_t spans = divide_up(in.length, span);
     return {.rows = in.outer,
             .length = in.length,
+            .span_length = span,
             .spans_in_row = spans,
             .group_count = divide_up(in.outer * spans, kWarps),
             .room = (count_of(output(), integers) - 1 - in.outer) / Runs::kFields};

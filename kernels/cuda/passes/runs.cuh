@@ -9,8 +9,8 @@ namespace daqpipe::cuda {
 
 /// A warp takes a span of one row, and a block takes a group of spans. `summarise_spans` reads all
 /// samples, one block scans the groups, and `list_runs` reads again only the spans in which a run
-/// starts or ends. Where the samples' order matters, each lane takes a consecutive part of the
-/// span.
+/// starts or ends. Where the samples' order matters, the span is taken in pieces, and each lane has
+/// a consecutive part of a piece.
 template <typename Input>
 struct RunsKernels {
   using Arguments = RunsArguments;
@@ -66,12 +66,19 @@ struct RunsKernels {
     __device__ Span(const Arguments& a, int64 id) {
       row = id / a.spans_in_row;
       row_begin = row * a.length;
-      begin = row_begin + (id - row * a.spans_in_row) * kRunSpan;
-      end = lesser(begin + kRunSpan, row_begin + a.length);
+      begin = row_begin + (id - row * a.spans_in_row) * a.span_length;
+      end = lesser(begin + a.span_length, row_begin + a.length);
       const double* levels = a.levels + row * kRunLevels;
       on = T(levels[kOnLevel]);
       off = lesser(T(levels[kOffLevel]), on);  // A sample that meets both counts as on.
       was_on = levels[kWasOn] != 0;
+    }
+
+    __device__ Span piece_from(int64 first) const {
+      Span piece = *this;
+      piece.begin = first;
+      piece.end = lesser(first + kRunPiece, end);
+      return piece;
     }
 
     /// What stands between the span before and this one. A row is opened as if by a low sample, and
@@ -103,7 +110,9 @@ struct RunsKernels {
     }
 
     /// Most spans lie to one side of a level, and then the order of their samples does not matter.
-    __device__ __forceinline__ Part summary(const Input& input, const Arguments& a) const {
+    /// Returns whether that is so, and `part` therefore right.
+    __device__ __forceinline__ bool glance(const Input& input, const Arguments& a,
+                                           Part& part) const {
       T highest = lowest();
       bool rises = false, falls = false;
       for_each_sample(input, begin, end, a.rows * a.length, lane_index(), kWarp,
@@ -117,8 +126,22 @@ struct RunsKernels {
         highest = maximum(highest, shuffle_xor(highest, mask));
       rises = __any_sync(kAllLanes, rises);
       falls = __any_sync(kAllLanes, falls);
-      if (rises && (falls || highest != highest)) return scan(input, a).all;
-      return {int64(rises), highest, highest, falls, rises, rises};
+      part = {int64(rises), highest, highest, falls, rises, rises};
+      return !rises || (!falls && highest == highest);
+    }
+
+    __device__ __forceinline__ Part summary(const Input& input, const Arguments& a) const {
+      Part all;
+      if (glance(input, a, all)) return all;
+      all = nothing();
+#pragma unroll 1
+      for (int64 first = begin; first < end; first += kRunPiece) {
+        const Span piece = piece_from(first);
+        Part own;
+        if (!piece.glance(input, a, own)) own = piece.scan(input, a).all;
+        all = join(all, own);
+      }
+      return all;
     }
   };
 
@@ -154,20 +177,28 @@ struct RunsKernels {
     __shared__ Part totals[kWarp];
     Part* groups = static_cast<Part*>(a.groups);
     const int warp = threadIdx.x / kWarp;
-    Part so_far = nothing();
-#pragma unroll 1
-    for (int64 first = 0; first < a.group_count; first += kRunScanThreads) {
-      const int64 id = first + threadIdx.x;
-      const Scanned lanes = scan_lanes(id < a.group_count ? groups[id] : nothing());
-      if (lane_index() == 0) totals[warp] = lanes.all;
-      __syncthreads();
+    const int64 share = (a.group_count + kRunScanThreads - 1) / kRunScanThreads;
+    const int64 first = threadIdx.x * share, end = lesser(first + share, a.group_count);
+    Part own = nothing();
+    gather_batches<2>(
+        first, end, 1, [&](int64 id) { return groups[id]; },
+        [&](int64 /*id*/, const Part& part) { own = join(own, part); });
+    const Scanned lanes = scan_lanes(own);
+    if (lane_index() == 0) totals[warp] = lanes.all;
+    __syncthreads();
+    if (warp == 0) {
       const Scanned warps = scan_lanes(totals[lane_index()]);
-      const Part before = join(join(so_far, from_lane(warps.before, warp)), lanes.before);
-      if (id < a.group_count) groups[id] = before;
-      so_far = join(so_far, warps.all);
-      __syncthreads();
+      totals[lane_index()] = warps.before;
+      if (lane_index() == 0) a.out[0] = double(warps.all.starts);
     }
-    if (threadIdx.x == 0) a.out[0] = double(so_far.starts);
+    __syncthreads();
+    Part so_far = join(totals[warp], lanes.before);
+    gather_batches<2>(
+        first, end, 1, [&](int64 id) { return groups[id]; },
+        [&](int64 id, const Part& part) {
+          groups[id] = so_far;
+          so_far = join(so_far, part);
+        });
   }
 
   /// `so_far` ends within the run.
@@ -189,6 +220,29 @@ struct RunsKernels {
     run[kRunPeak] = so_far.peak;
   }
 
+  /// Whether a run starts or ends in `part`.
+  static __device__ bool changes(const Part& before, const Part& part) {
+    return before.ends_on ? part.falls : part.starts > 0;
+  }
+
+  /// Returns the piece's summary.
+  static __device__ __forceinline__ Part list_piece(const Input& input, const Arguments& a,
+                                                    const Span& piece, const Part& before) {
+    const Scanned lanes = piece.scan(input, a);
+    Part so_far = join(before, lanes.before);
+    piece.walk(input, a, [&](T sample, int64 flat) {
+      const Part next = join(so_far, piece.part_of(sample));
+      const int64 at = flat - piece.row_begin;
+      if (so_far.ends_on && !next.ends_on) write_end(a, so_far, at);
+      if (!so_far.ends_on && next.ends_on) {
+        write_start(a, next, piece.row, at, at > 0 ? evaluate(input, flat - 1) : not_a_number<T>(),
+                    sample);
+      }
+      so_far = next;
+    });
+    return lanes.all;
+  }
+
   static __device__ void list_runs(const Input& input, const Arguments& a) {
     const int64 id = thread_index() / kWarp;
     if (id >= a.rows * a.spans_in_row) return;
@@ -204,18 +258,18 @@ struct RunsKernels {
       const Part after = join(before, own);
       if (after.ends_on) write_end(a, after, a.length);
     }
-    const bool changes = before.ends_on ? own.falls : own.starts > 0;
-    if (!changes || before.starts > a.room) return;
+    if (!changes(before, own)) return;
 
-    Part so_far = join(before, span.scan(input, a).before);
-    span.walk(input, a, [&](T sample, int64 flat) {
-      const Part next = join(so_far, span.part_of(sample));
-      const int64 at = flat - span.row_begin;
-      if (so_far.ends_on && !next.ends_on) write_end(a, so_far, at);
-      if (!so_far.ends_on && next.ends_on)
-        write_start(a, next, span.row, at, at > 0 ? evaluate(input, flat - 1) : none, sample);
-      so_far = next;
-    });
+    Part so_far = before;
+#pragma unroll 1
+    for (int64 first = span.begin; first < span.end && so_far.starts <= a.room;
+         first += kRunPiece) {
+      const Span piece = span.piece_from(first);
+      Part part;
+      if (!piece.glance(input, a, part) || changes(so_far, part))
+        part = list_piece(input, a, piece, so_far);
+      so_far = join(so_far, part);
+    }
   }
 };
 

@@ -115,8 +115,10 @@ Numbers sweep_of(Index count, double first, double last, double from, double to)
 }
 
 TEST_P(Backend, RecallInterpolatesAcrossLaunches) {
-  for (const auto& [dtype, rows, length] :
-       {std::tuple{DType::float32, 21, 67}, {DType::float32, 1, 1100}, {DType::float64, 5, 130}}) {
+  for (const auto& [dtype, rows, length] : {std::tuple{DType::float32, 21, 67},
+                                            {DType::float32, 1, 1100},
+                                            {DType::float64, 5, 130},
+                                            {DType::float32, 131, 9}}) {
     Interpolation r(rig(dtype, {rows, kFree}), length, 1000);
     const Array signal = random_array(dtype, {rows, 14000});
     EXPECT_TRUE(r.agrees(signal, 700, {}));

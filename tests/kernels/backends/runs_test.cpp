@@ -103,6 +103,12 @@ TEST_P(Backend, RunsAreListedForManyShortRowsAndOneLongRow) {
   EXPECT_TRUE(one.agrees(stretches(DType::float32, 1, 300007, 40000), {0.7, 0.3, 1}));
 }
 
+TEST_P(Backend, RunsAreListedWhereAGpuTakesLongSpans) {
+  constexpr Index kLength = 4'400'003;
+  RunsRig r(rig(DType::float32, {3, kFree}), false);
+  EXPECT_TRUE(r.agrees(stretches(DType::float32, 3, kLength, 3000), mixed_levels(3)));
+}
+
 TEST_P(Backend, RunsThatDoNotFitAreStillCounted) {
   RunsRig r(rig(DType::float32, {2, kFree}), false);
   const Array signal = stretches(DType::float32, 2, 30000, 5000);
