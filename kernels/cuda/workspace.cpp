@@ -1,6 +1,8 @@
 #include "kernels/cuda/workspace.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "kernels/cuda/runtime/check.hpp"
@@ -10,6 +12,8 @@ namespace {
 
 /// From this much traffic on, work lasts long enough for its thread to sleep instead of poll.
 constexpr std::size_t kSleepBytes = 32 << 20;
+/// Unless that traffic stays on the device: so it polls this long first, as waking takes a while.
+constexpr std::chrono::microseconds kPollFirst{200};
 
 }  // namespace
 
@@ -56,6 +60,12 @@ void Workspace::wait() {
     check(cudaStreamSynchronize(stream));
   } else {
     record(finished);
+    const auto patience = std::chrono::steady_clock::now() + kPollFirst;
+    while (cudaEventQuery(finished.get()) == cudaErrorNotReady &&
+           std::chrono::steady_clock::now() < patience) {
+      std::this_thread::yield();
+    }
+    cudaGetLastError();  // Or the next library call would report that it was not ready.
     check(cudaEventSynchronize(finished.get()));
   }
   for (const auto& action : due) action();
