@@ -26,7 +26,8 @@ double smoothed_time(std::span<const Pulse> pulses, std::int64_t index) {
 /// The polynomial through up to four points, in Newton's form.
 class CubicThrough {
  public:
-  CubicThrough(std::span<const double> x, std::span<const double> y) : x_(x) {
+  CubicThrough(std::span<const double> x, std::span<const double> y) {
+    std::ranges::copy(x, x_.begin());
     std::ranges::copy(y, terms_.begin());
     for (std::size_t order = 1; order < x.size(); ++order) {
       for (std::size_t i = x.size() - 1; i >= order; --i)
@@ -35,8 +36,8 @@ class CubicThrough {
   }
 
   std::pair<double, double> value_and_slope(double at) const {
-    double value = 0, slope = 0;
-    for (std::size_t i = x_.size(); i-- > 0;) {
+    double value = terms_.back(), slope = 0;
+    for (std::size_t i = terms_.size() - 1; i-- > 0;) {
       slope = slope * (at - x_[i]) + value;
       value = value * (at - x_[i]) + terms_[i];
     }
@@ -44,8 +45,7 @@ class CubicThrough {
   }
 
  private:
-  std::span<const double> x_;
-  std::array<double, 4> terms_{};
+  std::array<double, 4> x_{}, terms_{};
 };
 
 }  // namespace
@@ -74,28 +74,57 @@ AngleCurve AngleCurve::steady_between(double from, double to) const {
 }
 
 AngleCurve::Place AngleCurve::place_of(double angle) const {
+  Place place;
+  place_evenly(angle, 0, {&place, 1});
+  return place;
+}
+
+void AngleCurve::place_evenly(double angle, double step, std::span<Place> places) const {
+  constexpr std::size_t kMostAtOnce = 128;
+  const auto angle_of = [&](std::size_t i) { return angle + static_cast<double>(i) * step; };
+  const auto within = [&](std::size_t i) {
+    return std::clamp(angle_of(i), angles_.front(), angles_.back());
+  };
+  std::array<double, kMostAtOnce> angles;
+  for (std::size_t first = 0, count = 0; first < places.size(); first += count) {
+    const std::int64_t next =
+        std::min<std::int64_t>(std::ranges::upper_bound(angles_, within(first)) - angles_.begin(),
+                               std::ssize(angles_) - 1);
+    const std::size_t most = std::min(places.size() - first, kMostAtOnce);
+    for (count = 0; count < most && (count == 0 || within(first + count) < angles_[next]); ++count)
+      angles[count] = within(first + count);
+    place_before(next, {angles.data(), count}, places.subspan(first, count));
+    for (std::size_t i = first; i < first + count; ++i) {
+      if (angle_of(i) != within(i)) places[i].at += (angle_of(i) - within(i)) / places[i].speed;
+    }
+  }
+}
+
+void AngleCurve::place_before(std::int64_t next, std::span<const double> angles,
+                              std::span<Place> places) const {
   constexpr int kMostSteps = 32;
   constexpr double kCloseEnough = 1e-4;  // In samples. The step that is this small is still taken.
-  const double within = std::clamp(angle, angles_.front(), angles_.back());
-  const std::int64_t count = std::ssize(angles_);
-  const std::int64_t next = std::min<std::int64_t>(
-      std::ranges::upper_bound(angles_, within) - angles_.begin(), count - 1);
-  const std::size_t used = std::min<std::size_t>(count, 4);
+  const std::size_t used = std::min<std::size_t>(angles_.size(), 4);
   const std::int64_t first = std::clamp<std::int64_t>(next - 2, 0, angles_.size() - used);
   const CubicThrough cubic({&times_[first], used}, {&angles_[first], used});
 
-  const double from = times_[next - 1], to = times_[next];
-  const double mean_speed = (angles_[next] - angles_[next - 1]) / (to - from);
-  Place place{from + (within - angles_[next - 1]) / mean_speed};
-  for (int i = 0; i < kMostSteps; ++i) {
-    const auto [value, slope] = cubic.value_and_slope(place.at);
-    place.speed = std::clamp(slope, mean_speed / 4, mean_speed * 4);
-    const double step = (within - value) / place.speed;
-    place.at = std::clamp(place.at + step, from, to);
-    if (std::abs(step) < kCloseEnough) break;
+  const double from = times_[next - 1], to = times_[next], angle = angles_[next - 1];
+  const double mean_speed = (angles_[next] - angle) / (to - from);
+  const double slowest = mean_speed / 4, fastest = mean_speed * 4;
+  for (std::size_t i = 0; i < places.size(); ++i)
+    places[i].at = from + (angles[i] - angle) / mean_speed;
+  // By Newton's method. All places take each step together, so that none waits for its last.
+  for (int steps = 0; steps < kMostSteps; ++steps) {
+    double longest = 0;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const auto [value, slope] = cubic.value_and_slope(places[i].at);
+      const double speed = std::min(std::max(slope, slowest), fastest);
+      const double step = (angles[i] - value) / speed;
+      places[i] = {std::min(std::max(places[i].at + step, from), to), speed};
+      longest = std::max(longest, std::abs(step));
+    }
+    if (longest < kCloseEnough) break;
   }
-  place.at += (angle - within) / place.speed;
-  return place;
 }
 
 }  // namespace daqpipe

@@ -28,9 +28,14 @@ class AngleCurve {
   };
   /// Beyond the first and last pulses, the speed stays what it is there.
   Place place_of(double angle) const;
+  /// Those of `angle`, and of each `step` after it.
+  void place_evenly(double angle, double step, std::span<Place> places) const;
 
  private:
   AngleCurve() = default;
+  /// For angles from the pulse before `next` up to that one.
+  void place_before(std::int64_t next, std::span<const double> angles,
+                    std::span<Place> places) const;
 
   std::vector<double> times_, angles_;
 };

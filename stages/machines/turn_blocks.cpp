@@ -130,9 +130,8 @@ class BlockSelector : public Selector {
   void place_points(PlacedBlock& block) const {
     double first = std::numeric_limits<double>::infinity(), last = -first;
     block.points.resize(blocks_.points);
-    for (std::int64_t i = 0; i < blocks_.points; ++i) {
-      AngleCurve::Place& point = block.points[i];
-      point = block.curve.place_of(block.angle + static_cast<double>(i) * step_);
+    block.curve.place_evenly(block.angle, step_, block.points);
+    for (AngleCurve::Place& point : block.points) {
       point.speed /= step_;
       const double reach = kPointReach / std::min(point.speed, 1.0);
       first = std::min(first, point.at - reach);
