@@ -41,9 +41,12 @@ void Peers::run(int peer, const std::stop_token& stop) {
 void Peers::produce(Channel channel, const std::stop_token& stop) {
   const std::int64_t first = std::max<std::int64_t>(acknowledged_[channel] - kOverlap, 0);
   client::Producer producer({daemon_.input(channel)});
+  bool is_ahead = false;
   for (std::int64_t next = first; !stop.stop_requested() && orders_[channel].obey();) {
     const std::int64_t end = std::min({next + 64, end_.load(), sent_[1 - channel] + kMostLead});
-    if (next >= end || archive_.is_behind) {
+    // It lets the other catch up, or the cheaper source would stay ahead and nothing be joined.
+    is_ahead = next >= sent_[1 - channel] + (is_ahead ? 1 : kMostLead);
+    if (is_ahead || next >= end || archive_.is_behind) {
       if (producer.flush(kGlance)) std::this_thread::sleep_for(kNap);
     } else {
       sent_[channel] = std::max<std::int64_t>(sent_[channel], end);
