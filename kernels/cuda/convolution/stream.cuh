@@ -55,7 +55,6 @@ struct Stream {
   }
 
   __device__ __forceinline__ T fresh(int64 column) const {
-    __builtin_assume(column >= 0);
     return evaluate(input, input.axes.locate(row, column));
   }
 
