@@ -1,11 +1,7 @@
 // A file whose extension says nothing, so that its contents choose the reader.
 
-#include "pipeline/formats/formats.hpp"
-#include "tests/fuzz/reading.hpp"
+#include "tests/fuzz/on_trial.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace daqpipe;
-  return open_and_sample(data, size, [](const auto& file) {
-    return open_contents(file->name(), FileFormat::raw, {}).recording;
-  });
+  return daqpipe::open_after_trial(data, size, daqpipe::FileFormat::raw);
 }
