@@ -24,6 +24,8 @@ struct Stream {
   template <bool Fresh, int64 Step, int Count>
   __device__ __forceinline__ void read(int64 first, T (&x)[Count]) const {
     const int64 column = first - a.held;
+    // Once, since an assumption for each sample can take a minute to compile.
+    if constexpr (Fresh) __builtin_assume(column >= 0);
 #pragma unroll
     for (int k = 0; k < Count; ++k) x[k] = Fresh ? fresh(column + k * Step) : T{};
     if constexpr (Fresh) return;
