@@ -8,6 +8,7 @@
 
 #include "kernels/array/fail.hpp"
 #include "kernels/cuda/runtime/disk_cache.hpp"
+#include "kernels/cuda/runtime/signal_shield.hpp"
 
 namespace daqpipe::cuda {
 namespace {
@@ -57,7 +58,8 @@ std::string run_nvrtc(const std::string& source, int architecture, bool portable
   }
   const bool native = nearest == architecture && !portable;
   const std::string target = fmt::format("-arch={}_{}", native ? "sm" : "compute", nearest);
-  const char* const options[] = {target.c_str(), "-std=c++20", "-default-device"};
+  const char* const options[] = {target.c_str(), "-std=c++20", "-default-device",
+                                 "--modify-stack-limit=false"};
   if (nvrtcCompileProgram(handle, std::size(options), options) != NVRTC_SUCCESS) {
     fail<Error>("NVRTC could not compile a kernel:\n{}",
                 result_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str());
@@ -84,7 +86,8 @@ std::string compile_source(const std::string& source, int architecture, bool por
       fmt::format("{}, {}_{}\n{}", toolchain, portable ? "compute" : "sm", architecture, source);
   const DiskCache cache = DiskCache::of_user();
   if (std::optional<std::string> code = cache.find(key)) return *std::move(code);
-  std::string code = run_nvrtc(source, architecture, portable);
+  std::string code;
+  run_shielded([&] { code = run_nvrtc(source, architecture, portable); });
   cache.store(key, code);
   return code;
 }
