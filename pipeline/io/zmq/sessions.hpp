@@ -52,15 +52,21 @@ class Sessions {
   struct Entry {
     Known known{Known::State::pending};
     std::vector<ReturnAddress> repeats;
+    /// Of a session that has left, neighbours that are alike and hold no bytes share an entry.
+    std::uint64_t messages = 1;
   };
+  using Entries = std::map<std::uint64_t, Entry>;  ///< By the number of the first message.
   struct Session {
-    std::map<std::uint64_t, Entry> entries;
+    Entries entries;
     std::uint64_t oldest = 0;
     std::string connection;  ///< Its latest; empty once that has ended.
     std::uint64_t last_heard = 0;
   };
 
   Session& session_of(std::uint64_t id);
+  /// Makes `entry` part of the one before it, if it can be. Gives the one after it.
+  static Entries::iterator join_previous(Entries& entries, Entries::iterator entry);
+  static void join_all(Entries& entries);
   void forget_answer(Entry& entry);
   void make_room();
 

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <malloc.h>
 #include <unistd.h>
 #include <zmq.h>
 
@@ -127,6 +128,42 @@ TEST(Sessions, TakeNoNumberBelowTheOldest) {
   EXPECT_EQ(sessions.arrive({.number = 5, .oldest = 5}, {}, "a").state, State::is_new);
   EXPECT_EQ(sessions.arrive({.number = 4}, {}, "a").state, State::answered);
   EXPECT_EQ(sessions.arrive({.session = 1, .number = 4}, {}, "a").state, State::is_new);
+}
+
+TEST(Sessions, RememberEachOutcomeAfterTheirConnectionEnds) {
+  Sessions sessions(2500);
+  for (std::uint64_t number = 0; number < 12; ++number)
+    sessions.arrive({.number = number}, {}, "a");
+  for (const std::uint64_t number : {0, 1, 2, 5, 7, 8, 10})
+    sessions.settle({.number = number}, Parts{});
+  sessions.settle({.number = 3}, Parts{Buffer::allocate(7)});
+  sessions.end_connection("a");
+  sessions.settle({.number = 4}, std::nullopt);
+  sessions.settle({.number = 6}, Parts{});
+
+  const auto repeat = [&](std::uint64_t number) {
+    return sessions.arrive({.number = number, .oldest = 1}, {}, "b");
+  };
+  for (const std::uint64_t number : {1, 2, 5, 6, 7, 8, 10})
+    EXPECT_TRUE(repeat(number).answer.value().empty()) << number;
+  EXPECT_EQ(repeat(3).answer.value().at(0).size, 7);
+  for (const std::uint64_t number : {9, 11}) EXPECT_EQ(repeat(number).state, State::pending);
+  for (const std::uint64_t number : {4, 12}) EXPECT_EQ(repeat(number).state, State::is_new);
+}
+
+TEST(Sessions, OfKilledProducersHoldLittleMemory) {
+  constexpr std::uint64_t kSessions = 50, kOpen = 2000;
+  Sessions sessions(2500);
+  const std::size_t before = ::mallinfo2().uordblks;
+  for (std::uint64_t session = 0; session < kSessions; ++session) {
+    for (std::uint64_t number = 0; number < kOpen; ++number)
+      sessions.arrive({.session = session, .number = number}, {}, "a");
+    for (std::uint64_t number = 0; number < kOpen; ++number) {
+      if (number == kOpen / 2) sessions.end_connection("a");
+      sessions.settle({.session = session, .number = number}, Parts{});
+    }
+  }
+  EXPECT_LT(::mallinfo2().uordblks, before + kSessions * 1000);
 }
 
 TEST(Sessions, DepartWithTheirLatestConnectionOrForWantOfRoom) {
