@@ -138,8 +138,7 @@ def test_overload_drops_by_the_policy_and_counts(daqpipe, zmq_socket, place, pol
     if policy == "drop_oldest":
         assert numbers[-1] == 399
     else:
-        # A slow engine may still make room for the last one, but not for all of the latest.
-        assert numbers[0] == 0 and numbers[-3:] != [397, 398, 399]
+        assert numbers[0] == 0 and numbers[-1] < 399
     if place == "source" and policy == "drop_oldest":
         assert any(result.header.flags & GAP for result in results)
 
