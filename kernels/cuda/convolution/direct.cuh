@@ -39,14 +39,6 @@ struct Sums {
   __device__ __forceinline__ T total(int q) const {
     return Long ? plus(bit_cast<T>(earlier[q]), bit_cast<T>(recent[q])) : bit_cast<T>(recent[q]);
   }
-
-  static __device__ __forceinline__ T plus(T a, T b) {
-    if constexpr (kComponents<T> == 1) {
-      return a + b;
-    } else {
-      return {a.re + b.re, a.im + b.im};
-    }
-  }
 };
 
 /// One branch: sum q gains taps[j * Stride] * x[q - j], for each j below Depth whose tap is among
@@ -156,24 +148,6 @@ __device__ __forceinline__ void filter_tiles(const Input& input, const FirArgume
   }
 }
 
-/// Adds up each of Count sums over Lanes lanes, which share the work: at each step a lane hands on
-/// half of its sums. Gives the index of the first that this lane is left with, in x[0] and after.
-template <int Lanes, int Count, typename T>
-__device__ __forceinline__ int add_across(T* x) {
-  if constexpr (Lanes == 1) {
-    return 0;
-  } else {
-    constexpr int kHalf = Count / 2;
-    const bool upper = threadIdx.x & Lanes / 2;
-#pragma unroll
-    for (int i = 0; i < (Count + 1) / 2; ++i) {
-      const T kept = upper ? x[i + kHalf] : x[i], handed = upper ? x[i] : x[i + kHalf];
-      x[i] = Sums<T, 1, false>::plus(kept, shuffle_xor(handed, Lanes / 2));
-    }
-    return (upper ? kHalf : 0) + add_across<Lanes / 2, (Count + 1) / 2>(x);
-  }
-}
-
 /// For a large Down. A tile is Outputs outputs of one phase, and a team of Lanes threads shares its
 /// branches. Neighbouring branches read neighbouring samples, so those go straight to registers.
 /// A team is part of a warp, or a whole block.
@@ -219,7 +193,7 @@ __device__ __forceinline__ void filter_branches(const Input& input, const FirArg
     *of_warps = totals[0];
     __syncthreads();
     if (lane >= kWarp) return;
-    for (int at = kWarp; at < Lanes; at += kWarp) totals[0] = sums.plus(totals[0], of_warps[at]);
+    for (int at = kWarp; at < Lanes; at += kWarp) totals[0] = plus(totals[0], of_warps[at]);
   }
   T* out = static_cast<T*>(a.out) + row * a.outputs;
 #pragma unroll

@@ -123,22 +123,6 @@ struct InterpolationKernels : RecallKernels<Input> {
     }
   }
 
-  /// For a whole warp: the total of sums[lane * kRecallTile / kWarp].
-  static __device__ __forceinline__ T total_of(T (&sums)[kRecallTile]) {
-#pragma unroll
-    for (int mask = kWarp / 2; mask > 0; mask /= 2) {
-      const int half = mask * kRecallTile / kWarp;
-      const bool upper = (lane_index() & mask) != 0;
-      if (half == 0) sums[0] += shuffle_xor(sums[0], mask);
-#pragma unroll
-      for (int m = 0; m < half; ++m) {
-        const T low = sums[m], high = sums[m + half];
-        sums[m] = (upper ? high : low) + shuffle_xor(upper ? low : high, mask);
-      }
-    }
-    return sums[0];
-  }
-
   static __device__ void read_places(const Input& input, const Arguments& a) {
     __shared__ Reach reaches[kRecallTile];
     __shared__ T weights[kRecallTile][kChunk];
@@ -179,9 +163,9 @@ struct InterpolationKernels : RecallKernels<Input> {
     T* out = static_cast<T*>(a.out) + (frame * a.rows + row) * a.width + own;
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
-      const T total = total_of(sums[r]);
+      add_across<kWarp, kRecallTile>(sums[r]);
       if (own < a.width && lane_index() % kLanes == 0 && row + r >= own_row)
-        out[r * a.width] = total;
+        out[r * a.width] = sums[r][0];
     }
   }
 };

@@ -132,7 +132,7 @@ struct RunsKernels {
 
     __device__ __forceinline__ Part summary(const Input& input, const Arguments& a) const {
       Part all;
-      if (glance(input, a, all)) return all;
+      if (end - begin > kRunPiece && glance(input, a, all)) return all;
       all = nothing();
 #pragma unroll 1
       for (int64 first = begin; first < end; first += kRunPiece) {

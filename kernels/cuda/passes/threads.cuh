@@ -45,6 +45,33 @@ using Component = typename ComponentOf<T>::Type;
 template <typename T>
 inline constexpr int kComponents = sizeof(T) / sizeof(Component<T>);
 
+template <typename T>
+__device__ __forceinline__ T plus(T a, T b) {
+  if constexpr (kComponents<T> == 1) {
+    return a + b;
+  } else {
+    return {a.re + b.re, a.im + b.im};
+  }
+}
+
+/// Adds up each of Count sums over Lanes lanes, which share the work: at each step a lane hands on
+/// half of its sums. Gives the index of the first that this lane is left with, in x[0] and after.
+template <int Lanes, int Count, typename T>
+__device__ __forceinline__ int add_across(T* x) {
+  if constexpr (Lanes == 1) {
+    return 0;
+  } else {
+    constexpr int kHalf = Count / 2;
+    const bool upper = threadIdx.x & Lanes / 2;
+#pragma unroll
+    for (int i = 0; i < (Count + 1) / 2; ++i) {
+      const T kept = upper ? x[i + kHalf] : x[i], handed = upper ? x[i] : x[i + kHalf];
+      x[i] = plus(kept, shuffle_xor(handed, Lanes / 2));
+    }
+    return (upper ? kHalf : 0) + add_across<Lanes / 2, (Count + 1) / 2>(x);
+  }
+}
+
 /// For a whole warp: the last number among get(begin) ... get(end - 1), or NaN.
 template <typename Get>
 __device__ auto last_number(int64 begin, int64 end, Get get) {
