@@ -22,8 +22,8 @@ LARGE = 1 << 18
 SMALL_QUEUES = {"queue_bytes": "1 MiB", "drain_seconds": 30}
 
 
-def send_series(producer, count, size=LARGE):
-    for number in range(count):
+def send_series(producer, count, size=LARGE, first=0):
+    for number in range(first, first + count):
         producer.send_multipart(filled(number, size))
 
 
@@ -129,7 +129,10 @@ def test_overload_drops_by_the_policy_and_counts(daqpipe, zmq_socket, place, pol
     relay = Relay(sink={"end_of_stream": True}, limits=SMALL_QUEUES)
     getattr(relay, place)["overflow"] = policy
     daemon = daqpipe.start(relay.config, control=True)
-    send_series(zmq_socket(zmq.PUSH, connect=relay.input), 400)
+    producer = zmq_socket(zmq.PUSH, connect=relay.input)
+    send_series(producer, 200)
+    wait_until(lambda: sink_counts(daemon.status())["queued_bytes"] >= 3 * LARGE, "a full sink")
+    send_series(producer, 200, first=200)
     daemon.wait_for(**{"received" if place == "source" else "processed": 400})
     summary, results, _ = stop_and_read(daemon, zmq_socket(zmq.PULL, connect=relay.output))
     numbers = [result.number for result in results]
