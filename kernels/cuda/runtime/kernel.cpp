@@ -10,6 +10,7 @@
 #include "kernels/cuda/runtime/check.hpp"
 #include "kernels/cuda/runtime/compiler.hpp"
 #include "kernels/cuda/runtime/graphs.hpp"
+#include "kernels/cuda/runtime/loading.hpp"
 
 namespace daqpipe::cuda {
 
@@ -79,6 +80,7 @@ void Kernel::compile(const Target& target) {
 
 void Kernel::load(const Target& target) {
   compile(target);
+  const auto lock = lock_loading();
   handle_ = module_->find(name_);
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, handle_));

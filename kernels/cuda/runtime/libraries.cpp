@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "kernels/cuda/runtime/check.hpp"
+#include "kernels/cuda/runtime/loading.hpp"
 
 namespace daqpipe::cuda {
 namespace {
@@ -86,9 +87,7 @@ void Libraries::plan_fft(const FftShape& shape) {
   if (known != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, known);
   } else {
-    // Planning loads code that all plans share, so one thread plans at a time.
-    static std::mutex planning;
-    const std::lock_guard lock(planning);
+    const auto lock = lock_loading();
     std::list<FftPlan> fresh;
     FftPlan& plan = fresh.emplace_back(shape);
     long long length = shape.length;
@@ -112,6 +111,7 @@ void Libraries::fft(const FftShape& shape, std::byte* in, std::byte* out) {
 
 void Libraries::start_blas() {
   if (blas_ != nullptr) return;
+  const auto lock = lock_loading();
   check(cublasCreate(&blas_));
   check(cublasSetStream(blas_, stream_));
 }
