@@ -65,8 +65,8 @@ __device__ __forceinline__ int add_across(T* x) {
     const bool upper = threadIdx.x & Lanes / 2;
 #pragma unroll
     for (int i = 0; i < (Count + 1) / 2; ++i) {
-      const T kept = upper ? x[i + kHalf] : x[i], handed = upper ? x[i] : x[i + kHalf];
-      x[i] = plus(kept, shuffle_xor(handed, Lanes / 2));
+      const T low = x[i], high = x[i + kHalf];  // A choice of addresses would put x in memory.
+      x[i] = plus(upper ? high : low, shuffle_xor(upper ? low : high, Lanes / 2));
     }
     return (upper ? kHalf : 0) + add_across<Lanes / 2, (Count + 1) / 2>(x);
   }
