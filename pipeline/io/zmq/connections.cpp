@@ -50,6 +50,8 @@ bool is_ready(const Descriptor& connection, short events) {
   return !connection || poll(&polled, 1, 0) != 0;
 }
 
+bool has_room(const Descriptor& connection) { return is_ready(connection, POLLOUT); }
+
 }  // namespace
 
 Connections::Connections(const Context& context, const Socket& socket, std::string name)
@@ -178,8 +180,12 @@ std::uint64_t Connections::serial_of(int descriptor) const {
 }
 
 bool Connections::is_backed_up() const {
-  return std::ranges::any_of(open_,
-                             [](auto& open) { return !is_ready(open.second.copy, POLLOUT); });
+  return std::ranges::any_of(open_, [](auto& open) { return !has_room(open.second.copy); });
+}
+
+bool Connections::is_partly_backed_up() const {
+  return is_backed_up() &&
+         std::ranges::any_of(open_, [](auto& open) { return has_room(open.second.copy); });
 }
 
 void Connections::join_writes(bool join) {

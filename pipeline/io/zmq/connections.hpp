@@ -40,6 +40,8 @@ class Connections {
 
   /// Whether the system has no room for more on some connection.
   bool is_backed_up() const;
+  /// The same, while it has room on another.
+  bool is_partly_backed_up() const;
   /// Lets the system join short writes into whole tcp segments. libzmq writes 8 KiB at a time and
   /// has each sent at once, which is right for latency but slows a stream of small results.
   /// Turning this off sends what was held back.

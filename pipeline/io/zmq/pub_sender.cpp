@@ -35,16 +35,29 @@ class PubSender final : public Sender {
     return false;
   }
 
+  /// Otherwise all wait alike: for the network, for our own I/O thread, or for others to come.
+  /// Passing them over would then help nobody, and cost them the whole queue.
+  bool one_delays_another() {
+    return is_open() && peers() >= 2 && link().connections().is_partly_backed_up();
+  }
+
   bool is_out_of_patience() {
+    constexpr auto kMoment = 20ms;
     const Clock::time_point now = Clock::now();
+    if (!one_delays_another()) {
+      if (now - last_progress() > kMoment) unequal_since_ = kNever;
+      return false;
+    }
+    unequal_since_ = std::min(unequal_since_, now);
+    const auto delay = [&](Clock::time_point from) { return now - std::max(from, unequal_since_); };
     const bool filling = queue_of().bytes() > settings().limits.queue_bytes / 2;
-    return now - last_progress() > (filling ? 20ms : 500ms) || now - behind_since() > 2s;
+    return delay(last_progress()) > (filling ? kMoment : 500ms) || delay(behind_since()) > 2s;
   }
 
   // One message goes out as from a plain PUB. libzmq then leaves out those who had no room for it,
   // and no longer waits for them, until they have read some.
   bool make_way() override {
-    if (settings().overflow == Overflow::block || !is_open() || peers() < 2) return false;
+    if (settings().overflow == Overflow::block || !one_delays_another()) return false;
     Outgoing missed = queue_of().pop();
     count_lost(missed, Loss::oldest);
     link().socket().set(ZMQ_XPUB_NODROP, 0);
@@ -56,6 +69,7 @@ class PubSender final : public Sender {
   }
 
   std::size_t subscriptions_ = 0;
+  Clock::time_point unequal_since_ = kNever;  ///< The end of the last wait that all shared.
 };
 
 }  // namespace

@@ -55,6 +55,24 @@ def test_a_stalled_subscriber_costs_the_other_nothing(daqpipe, zmq_socket):
     assert sink_counts(daemon.stop())["dropped"] > 0
 
 
+@pytest.mark.parametrize("cause", ["one comes late", "both pause"])
+def test_subscribers_who_wait_together_lose_nothing(daqpipe, zmq_socket, cause):
+    sink = {"socket": "pub", "wait_for_subscribers": 2}
+    relay = Relay(sink=sink, limits={"queue_bytes": "256 MiB"})
+    daemon = daqpipe.start(relay.config, control=True)
+    subscribers = [stalled(zmq_socket, zmq.SUB, relay.output)]
+    if cause == "both pause":
+        subscribers.append(stalled(zmq_socket, zmq.SUB, relay.output))
+    send_series(zmq_socket(zmq.PUSH, connect=relay.input), 40, 1 << 20)
+    daemon.wait_for(processed=40)
+    time.sleep(2.2)  # Longer than one subscriber may delay another.
+    if cause == "one comes late":
+        subscribers.append(stalled(zmq_socket, zmq.SUB, relay.output))
+    for number in range(40):
+        assert [receive(subscriber).number for subscriber in subscribers] == [number] * 2
+    assert sink_counts(daemon.stop())["dropped"] == 0
+
+
 @pytest.mark.resident_memory
 def test_a_stalled_viewer_never_slows_a_recorder(daqpipe, zmq_socket):
     relay = Relay(limits={"queue_bytes": "1 MiB", "drain_seconds": 0.2})
